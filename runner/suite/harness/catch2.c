@@ -213,4 +213,5 @@ const Framework framework_catch2 = {
     .ask_to_run = ask_to_run,
     .read_line = read_line,
     .all_skipped_status = 4,
+    .reports_crashes = true,
 };

@@ -42,6 +42,7 @@ typedef struct {
     // May be NULL. Whether the program leaves this test out even when asked for it.
     bool (*is_disabled)(const char *name);
     int all_skipped_status; // of a program whose tests all skipped themselves
+    bool reports_crashes;   // it catches the signal, reports the test as failed, and only then dies
 } Framework;
 
 extern const Framework framework_gtest;

@@ -76,6 +76,7 @@ static void blame_held(Tracker *tracker, const char *what_happened) {
     AttemptReport *held = &tracker->held;
     if (held->end.code != EXIT_FAILED)
         held->end.code = EXIT_ERROR;
+    held->end.outside_test = true;
     LINE_SET(held->note, "%s%safter it, %s", held->note, *held->note ? "; " : "", what_happened);
     end_stretch(tracker, &held->text);
 }
@@ -147,6 +148,7 @@ static void hold_result(Tracker *tracker, int status, double seconds) {
     *held = (AttemptReport){.end = reported(status, seconds)};
     if (*tracker->set_up.note) {
         held->end.code = EXIT_FAILED;
+        held->end.outside_test = true;
         LINE_SET(held->note, "%s", tracker->set_up.note);
         text_append(&held->text, text_string(&tracker->set_up.text));
     } else if (status == EXIT_FAILED) {
@@ -259,8 +261,8 @@ static void finish_after_test(Tracker *tracker, AttemptEnd end) {
     char note[100];
     if (*tracker->stretch.failure) {
         end_stretch_between_tests(tracker);
-    } else if (held->end.code == EXIT_FAILED && end.ending != ENDED_EXIT) {
-        // Catch2 catches the signal, reports the test as failed, and only then dies.
+    } else if (tracker->framework->reports_crashes && held->end.code == EXIT_FAILED &&
+               end.ending != ENDED_EXIT) {
         end.seconds += held->end.seconds;
         held->end = end;
         end_stretch(tracker, &held->text);
@@ -314,6 +316,7 @@ static void finish_before_test(Tracker *tracker, AttemptEnd end) {
         LINE_SET(report.note, "the program exited with status 0, and never reported this test");
     }
     report.end.seconds = 0;
+    report.end.outside_test = true;
     end_stretch(tracker, &report.text);
     bool in_suite = tracker->suite && end_waiting(tracker, tracker->suite, false, &report);
     // The disabled tests are among them only if they are all that was asked for.

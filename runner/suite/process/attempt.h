@@ -21,6 +21,7 @@ typedef struct __attribute__((packed)) {
     double seconds;
     bool leaked;  // it ended by itself, and left processes that had to be ended
     bool lingers; // a CTest test left processes, such as a fixture's server, and they still run
+    bool outside_test; // something other than the test failed, such as its suite's set-up
     CtestMatches matches;
 } AttemptEnd;
 

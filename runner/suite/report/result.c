@@ -111,13 +111,18 @@ void result_set(Result *result, Outcome outcome, Cause cause, const char *format
     result->cause = cause;
 }
 
-// Applies "xfail", and returns whether that decided the outcome. A time-out is never an expected
-// failure.
+// "xfail" says that the test fails. It does not say that the test hangs, or that its set-up fails.
+static bool can_be_expected(AttemptEnd end) {
+    return end.ending != ENDED_TIMEOUT && !end.outside_test;
+}
+
+// Applies "xfail", and returns whether that decided the outcome.
 static bool conclude_xfail(Result *result, const Judgement *judgement) {
+    AttemptEnd end = result->attempts[result->attempt_count - 1].attempt;
     if (judgement->outcome == OUTCOME_PASSED)
         result_set(result, OUTCOME_FAILED, CAUSE_XPASS,
                    "passed, but \"xfail\" (%.300s) says that it fails here", result->test->xfail);
-    else if (judgement->outcome == OUTCOME_FAILED && judgement->cause != CAUSE_TIMEOUT)
+    else if (judgement->outcome == OUTCOME_FAILED && can_be_expected(end))
         result_set(result, OUTCOME_XFAILED, judgement->cause, "%s, as \"xfail\" (%.300s) expects",
                    judgement->reason, result->test->xfail);
     else

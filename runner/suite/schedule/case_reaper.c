@@ -42,17 +42,15 @@ static bool receive_all(int socket, void *bytes, size_t size) {
     return true;
 }
 
-_Static_assert(sizeof(AttemptReport) ==
-                   sizeof(AttemptEnd) + sizeof((AttemptReport){0}.note) + sizeof(Text),
-               "a report is sent whole, and must have no padding");
-
 // The bytes of the report's text follow the answer.
 static bool send_answer(int socket, size_t index, bool is_last, const AttemptReport *report) {
     ReaperAnswer answer;
-    memset(&answer, 0, sizeof answer); // an initialiser may leave the padding unset
+    memset(&answer, 0, sizeof answer); // an initialiser or a copy may leave the padding unset
     answer.index = index;
     answer.is_last = is_last;
-    answer.report = *report;
+    answer.report.end = report->end;
+    memcpy(answer.report.note, report->note, sizeof report->note);
+    answer.report.text.length = report->text.length;
     return send_parts(socket, &answer, sizeof answer, report->text.data, report->text.length);
 }
 

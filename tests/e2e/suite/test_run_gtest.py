@@ -295,6 +295,27 @@ def test_xfail_and_audit_are_for_each_test(host, program):
     assert [report[name]["stale"] for name in PLAIN] == [True, False, True, True]
 
 
+@pytest.mark.parametrize(
+    ("place", "action"),
+    [
+        ("ENVIRONMENT_UP", "fail"),
+        ("ENVIRONMENT_UP", "fatal"),
+        ("ENVIRONMENT_UP", "crash"),
+        ("SUITE_UP", "fail"),
+        ("SUITE_UP", "exit 1"),
+        ("SUITE_DOWN", "fail"),
+        ("SUITE_DOWN", "crash"),
+        ("ENVIRONMENT_DOWN", "fail"),
+        ("END", "crash"),
+    ],
+)
+def test_xfail_does_not_cover_a_failure_outside_the_test(host, program, place, action):
+    cases = case(program, "--gtest_filter=*Fp32", env={"FP32": "fail"}, xfail=True)
+    assert run_suite(host, cases, status=0).statuses == {FP32: "xfailed"}
+    cases["it"]["env"][place] = action
+    assert run_suite(host, cases, status=1).statuses == {FP32: "failed"}
+
+
 def test_a_skip_is_an_error_if_the_gpu_was_lost(host, program):
     dies = driver_dies(host)
     cases = case(program, env={"FP32": f"sh {dies}; false"}, requires="gpu")
