@@ -92,8 +92,11 @@ static bool import_test(Import *import, const json_t *listed, Case *test, CtestT
     GatedCommand gated = gated_command_read(command, folder);
     free(folder);
     test->command = manifest_keep(manifest, command ? gated.command : json_pack("[s]", ""));
-    if (ctest_has(test, "DISABLED"))
+    if (ctest_has(test, "DISABLED")) {
+        // It gets no gate, but a rule that names it is no mistake.
+        free(rules_join(import->reader.rules, origin->name, NULL));
         return true;
+    }
     test->requirement = gated.requirement;
     origin->source_folder = gated.source_folder;
     return case_read_gate(&import->reader, origin->name, test, error) ||

@@ -99,6 +99,13 @@ def test_an_audit_runs_gated_tests_and_not_disabled_ones(gpucap):
     assert not (build / "ran").exists()
 
 
+def test_a_rule_for_a_disabled_test_is_not_taken_for_a_typo(gpucap):
+    write_project(gpucap.folder, {"off": "bf16", "of": "bf16"})
+    configure(gpucap, shell_test("on", "true"), shell_test("off", "true", DISABLED="ON"))
+    [warning] = gpucap("run", "--ctest", "build", status=0).stderr.splitlines()
+    assert "rule 2, 'of', matches no test" in warning
+
+
 def test_a_lost_gpu_is_not_the_failure_that_will_fail_expects(fake_machine):
     machine = fake_machine("v100")
     write_project(machine.folder, {"it": "gpu"})
