@@ -5,11 +5,13 @@
 
 typedef struct {
     const Plan *plan;
-    char *const *command; // runs the whole suite; ends with NULL
-    bool pytest;          // it takes pytest's options, and not those of `gpucap run`
-    const char *reports;  // a folder
-    const char *image;    // or NULL
-    const char *claim;    // or NULL
+    char *const *command;   // runs the whole suite; ends with NULL
+    bool pytest;            // it takes pytest's options, and not those of `gpucap run`
+    const char *reports;    // a folder
+    const char *image;      // or NULL
+    const char *claim;      // or NULL
+    long min_run;           // for the merge, which only Slurm's jobs include; or 0
+    bool allow_all_skipped; // likewise
 } Jobs;
 
 // Refuses input from which no scheduler's jobs can be made. Call it before one of the next three.

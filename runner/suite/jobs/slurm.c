@@ -77,8 +77,13 @@ static void append_start(Text *script, const Jobs *jobs) {
 
 static void append_merge(Text *script, const Jobs *jobs) {
     json_t *command =
-        json_pack("[ss o so s]", "gpucap", "merge", json_sprintf("--assigned=%s", jobs->plan->path),
-                  "--junit", json_sprintf("%s/junit.xml", jobs->reports), "--");
+        json_pack("[ss o so]", "gpucap", "merge", json_sprintf("--assigned=%s", jobs->plan->path),
+                  "--junit", json_sprintf("%s/junit.xml", jobs->reports));
+    if (jobs->min_run)
+        json_array_append_new(command, json_sprintf("--min-run=%ld", jobs->min_run));
+    if (jobs->allow_all_skipped)
+        json_array_append_new(command, json_string("--allow-all-skipped"));
+    json_array_append_new(command, json_string("--"));
     json_t *reports = report_paths(jobs);
     json_array_extend(command, reports);
     json_decref(reports);

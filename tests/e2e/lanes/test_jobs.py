@@ -144,6 +144,9 @@ def test_a_plan_that_describes_no_machine_gets_a_warning(gpucap, plan):
         (["github", "--", "true"], "the workflow does"),
         (["kubernetes", "--", "true"], "--image and --claim"),
         (["slurm", "--reports", "a\\b", "--", "true"], "backslash"),
+        (["github", "--min-run", "2"], "to `gpucap merge`"),
+        (["kubernetes", "--allow-all-skipped", "--", "true"], "to `gpucap merge`"),
+        (["slurm", "--min-run", "many", "--", "true"], "a whole number"),
         (["slurm", "--", "\udcff"], "not UTF-8"),
     ],
 )

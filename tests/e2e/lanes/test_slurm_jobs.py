@@ -102,6 +102,13 @@ def test_an_earlier_report_does_not_stand_in_for_a_job_that_runs_nothing(gpucap,
     shell("gpucap jobs slurm --assigned plan.json -- true | sh", status=99)
 
 
+@pytest.mark.parametrize(("option", "status"), [("--min-run=1", 99), ("--allow-all-skipped", 0)])
+def test_the_merge_gets_its_options(gpucap, shell, option, status):
+    Plan(gpucap, {"a": needing("dp4a", "exit 77")}, *profiles("t4"))
+    submit = 'gpucap jobs slurm --assigned plan.json "$1" -- gpucap run manifest.json | sh'
+    assert "1 skipped" in shell(submit, option, status=status)
+
+
 def test_a_lane_that_no_node_suits_cancels_the_others(gpucap, cluster, shell):
     Plan(gpucap, {"a": needing("dp4a"), "b": needing("tcgen05")}, *profiles("t4", "b200"))
     said = shell("gpucap jobs slurm --assigned plan.json -- true | sh -s -- --hold", status=99)
