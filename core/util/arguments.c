@@ -8,6 +8,8 @@
 #include "core/util/suggest.h"
 #include "core/util/text.h"
 
+#define YEAR_SECONDS (366.0 * 24 * 3600)
+
 typedef struct {
     const Syntax *syntax;
     char **next;
@@ -130,4 +132,22 @@ bool arguments_integer(const Arguments *arguments, const char *name, long lowest
                           lowest, highest, text);
     *number = value;
     return true;
+}
+
+bool seconds_parse(const char *what, const char *text, double *seconds, Error *error) {
+    char *end = NULL;
+    double value = strtod(text, &end);
+    if (end == text || *end || !(value >= 0 && value <= YEAR_SECONDS))
+        return fail_input(error, "%s takes a number of seconds from 0 to a year, not '%.80s'", what,
+                          text);
+    *seconds = value;
+    return true;
+}
+
+bool arguments_seconds(const Arguments *arguments, const char *name, double *seconds,
+                       Error *error) {
+    const char *text = arguments_value(arguments, name);
+    char option[64];
+    LINE_SET(option, "--%s", name);
+    return !text || seconds_parse(option, text, seconds, error);
 }

@@ -47,3 +47,8 @@ const char *arguments_value(const Arguments *arguments, const char *name);
 // Leaves `number` alone if the option was not given.
 bool arguments_integer(const Arguments *arguments, const char *name, long lowest, long highest,
                        long *number, Error *error);
+// Leaves `seconds` alone if the option was not given.
+bool arguments_seconds(const Arguments *arguments, const char *name, double *seconds, Error *error);
+
+// Reads a number of seconds, from 0 to a year. `what` names the option or variable in the error.
+bool seconds_parse(const char *what, const char *text, double *seconds, Error *error);

@@ -6,7 +6,6 @@
 #include "core/util/alloc.h"
 #include "core/util/arguments.h"
 #include "core/util/text.h"
-#include "host/os/environment.h"
 #include "host/probe/probe.h"
 
 #define DEFAULT_PROBE_INTERVAL 900.0
@@ -74,10 +73,9 @@ static bool check_words(const Arguments *given, Error *error) {
 }
 
 // Leaves `seconds` alone if `flag`, which has its dashes, was not given.
-static bool read_seconds(const Arguments *given, const char *flag, double *seconds, Error *error) {
-    const char *value = arguments_value(given, flag + strlen("--"));
-    return !value || (seconds_parse(flag, value, seconds, error) &&
-                      (*seconds > 0 || fail_input(error, "%s must be more than 0", flag)));
+static bool read_interval(const Arguments *given, const char *name, double *seconds, Error *error) {
+    return arguments_seconds(given, name, seconds, error) &&
+           (*seconds > 0 || fail_input(error, "--%s must be more than 0", name));
 }
 
 static bool read_list(const Arguments *given, const char *name, OptionValues *list, Error *error) {
@@ -119,10 +117,10 @@ static bool read_options(const Arguments *given, DaemonOptions *options, Error *
                         .version = arguments_has(given, "version")};
     if (arguments_has(given, "deep-interval") && !options->deep)
         return fail_input(error, "--deep-interval needs --deep");
-    return read_seconds(given, "--probe-timeout", &options->probe_timeout, error) &&
-           read_seconds(given, "--probe-interval", &options->probe_interval, error) &&
-           read_seconds(given, "--deep-interval", &options->deep_interval, error) &&
-           read_seconds(given, "--idle-timeout", &options->idle_timeout, error) &&
+    return read_interval(given, "probe-timeout", &options->probe_timeout, error) &&
+           read_interval(given, "probe-interval", &options->probe_interval, error) &&
+           read_interval(given, "deep-interval", &options->deep_interval, error) &&
+           read_interval(given, "idle-timeout", &options->idle_timeout, error) &&
            arguments_integer(given, "max-connections", 1, MOST_CONNECTIONS,
                              &options->max_connections, error) &&
            read_list(given, "listen", &options->listen, error) &&

@@ -7,8 +7,6 @@
 const char *environment_value(const char *name);
 // CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER.
 Mask environment_mask(void);
-// Reads a number of seconds, from 0 to a year. `what` names the option or variable in the error.
-bool seconds_parse(const char *what, const char *text, double *seconds, Error *error);
 
 // The process's variables after `settings`, a NULL-terminated list (or NULL) in which "NAME=VALUE"
 // sets one and "NAME" unsets it. The caller frees the array, which borrows its strings.

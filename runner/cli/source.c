@@ -23,19 +23,19 @@ static const char *setting(const Arguments *arguments, const char *option, const
     return value ? value : environment_value(variable);
 }
 
-// `flag` includes its two dashes.
-static bool read_seconds(const Arguments *arguments, const char *flag, const char *variable,
+// The option wins over the variable.
+static bool read_seconds(const Arguments *arguments, const char *name, const char *variable,
                          double *seconds, Error *error) {
-    const char *text = setting(arguments, flag + 2, variable);
-    return !text || seconds_parse(arguments_has(arguments, flag + 2) ? flag : variable, text,
-                                  seconds, error);
+    const char *text = arguments_has(arguments, name) ? NULL : environment_value(variable);
+    return text ? seconds_parse(variable, text, seconds, error)
+                : arguments_seconds(arguments, name, seconds, error);
 }
 
 static bool source_probe_options(const Arguments *arguments, ProbeOptions *options, Error *error) {
     *options = probe_default_options();
     options->mask = environment_mask();
-    if (!read_seconds(arguments, "--max-age", "GPUCAP_MAX_AGE", &options->max_age_seconds, error) ||
-        !read_seconds(arguments, "--probe-timeout", "GPUCAP_PROBE_TIMEOUT", &options->step_seconds,
+    if (!read_seconds(arguments, "max-age", "GPUCAP_MAX_AGE", &options->max_age_seconds, error) ||
+        !read_seconds(arguments, "probe-timeout", "GPUCAP_PROBE_TIMEOUT", &options->step_seconds,
                       error))
         return false;
     if (options->step_seconds <= 0)

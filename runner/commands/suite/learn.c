@@ -5,7 +5,6 @@
 
 #include "core/util/alloc.h"
 #include "core/util/json_values.h"
-#include "host/os/environment.h"
 #include "host/os/files.h"
 #include "runner/cli/output.h"
 #include "runner/cli/project_file.h"
@@ -165,7 +164,6 @@ static char *make_folder(const char *kept, Error *error) {
 }
 
 static bool read_settings(const Arguments *arguments, Watching *watching, Error *error) {
-    const char *timeout = arguments_value(arguments, "timeout");
     *watching = (Watching){.by_test = has_command(arguments),
                            .settings = {.jobs = 1,
                                         .limits = {has_command(arguments) ? 0 : 1800, .grace = 3,
@@ -173,8 +171,7 @@ static bool read_settings(const Arguments *arguments, Watching *watching, Error 
                            .verbosity = arguments_has(arguments, "verbose") ? VERBOSITY_VERBOSE
                                                                             : VERBOSITY_NORMAL};
     return arguments_integer(arguments, "jobs", 1, MOST_JOBS, &watching->settings.jobs, error) &&
-           (!timeout ||
-            seconds_parse("--timeout", timeout, &watching->settings.limits.timeout, error));
+           arguments_seconds(arguments, "timeout", &watching->settings.limits.timeout, error);
 }
 
 static Manifest *load_suite(const Arguments *arguments, Error *error) {

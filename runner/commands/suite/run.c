@@ -1,9 +1,7 @@
 // `gpucap run` runs a suite and writes its reports.
 #include <fcntl.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "host/os/environment.h"
 #include "runner/cli/gate.h"
 #include "runner/cli/source.h"
 #include "runner/commands/commands.h"
@@ -16,12 +14,6 @@
 #define MOST_JOBS 1024
 #define MOST_RETRIES 100
 #define MOST_OUTPUT_BYTES (64L << 20)
-
-static bool read_seconds(const Arguments *arguments, const char *option, double *seconds,
-                         Error *error) {
-    const char *text = arguments_value(arguments, option + strlen("--"));
-    return !text || seconds_parse(option, text, seconds, error);
-}
 
 static bool read_settings(const Arguments *arguments, RunSettings *settings, Error *error) {
     long output_limit = 65536;
@@ -41,8 +33,8 @@ static bool read_settings(const Arguments *arguments, RunSettings *settings, Err
         arguments_integer(arguments, "min-run", 0, MANIFEST_MAX_CASES, &settings->min_run, error) &&
         arguments_integer(arguments, "output-limit", 1024, MOST_OUTPUT_BYTES, &output_limit,
                           error) &&
-        read_seconds(arguments, "--timeout", &settings->limits.timeout, error) &&
-        read_seconds(arguments, "--grace", &settings->limits.grace, error);
+        arguments_seconds(arguments, "timeout", &settings->limits.timeout, error) &&
+        arguments_seconds(arguments, "grace", &settings->limits.grace, error);
     settings->limits.output_limit = (size_t)output_limit;
     return good;
 }
