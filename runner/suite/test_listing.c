@@ -62,12 +62,7 @@ static void mark_unlisted(Manifest *manifest, Case *program, const AttemptReport
         text_printf(&ending, "the list has more than %zu MiB", LISTING_MAX_BYTES >> 20);
     else
         describe_ending(report->end, &ending);
-    // Catch2 names a wrong option, and then advises "Run with -? for usage".
-    const char *output = text_string(&report->text);
-    const char *advice = strstr(output, "\nRun with -?");
-    char *before_advice = xstrndup(output, advice ? (size_t)(advice - output) : strlen(output));
-    last_line(before_advice, said, sizeof said);
-    free(before_advice);
+    framework_of(program)->explain_no_list(text_string(&report->text), said, sizeof said);
     LINE_SET(reason, "cannot list the program's %s tests: %s%s%s", framework_of(program)->title,
              ending.data, *said ? ": " : "", said);
     text_free(&ending);

@@ -5,7 +5,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from support.programs import GPUCAP, wait_until
+from support.programs import GPUCAP, ROOT, wait_until
 
 SHOW_MASK = 'printf %s "${CUDA_VISIBLE_DEVICES-unset}"'
 
@@ -88,5 +88,6 @@ def is_asleep(pid):
 def compile_program(folder, source, *options):
     """Builds a C++ test program, and returns its path."""
     program = str(folder / "program")
-    subprocess.run(["c++", "-std=c++17", source, *options, "-pthread", "-o", program], check=True)
+    compiler = ["c++", "-std=c++17", f"-I{ROOT}/runner/adapters/c"]
+    subprocess.run([*compiler, source, *options, "-pthread", "-o", program], check=True)
     return program

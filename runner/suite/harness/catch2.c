@@ -7,6 +7,7 @@
 #include "core/util/alloc.h"
 #include "runner/suite/harness/framework.h"
 #include "runner/suite/harness/xml_text.h"
+#include "runner/suite/process/capture.h"
 
 #define LOCATION_MARK "\t@"
 #define GPUCAP_SKIP_MARK "skip: " // from gpucap.h, which gives a warning where Catch2 has no skip
@@ -70,6 +71,14 @@ static bool read_list(const Case *program, const char *output, int status, json_
     // Catch2 2 exits with the number of tests.
     int count = (int)json_array_size(names);
     return status == EXIT_OK || status == count % 256 || status == MIN(count, 255);
+}
+
+// Catch2 names a wrong option, and then advises "Run with -? for usage".
+static void explain_no_list(const char *output, char *said, size_t size) {
+    const char *advice = strstr(output, "\nRun with -?");
+    char *before_advice = xstrndup(output, advice ? (size_t)(advice - output) : strlen(output));
+    last_line(before_advice, said, size);
+    free(before_advice);
 }
 
 // The list has already applied the user's choice of tests. Catch2 would add the alternatives of a
@@ -152,6 +161,7 @@ static void read_problem(const char *tag, Event *event) {
 // Returns false if the text does not start with one of the reporter's tags.
 static bool read_tag(Context *context, const char *tag, Event *event) {
     context->may_skip = is_tag(tag, " Warning Skip ");
+    context->may_be_gate_error = is_tag(tag, " Failure ");
     if (is_tag(tag, " TestCase ") && !context->running) {
         event->kind = EVENT_START;
         xml_append_attribute(&event->subject, tag, " name=\"");
@@ -164,6 +174,10 @@ static bool read_tag(Context *context, const char *tag, Event *event) {
         context->seconds = strtod(xml_attribute(tag, " durationInSeconds=\""), NULL);
     } else if (is_tag(tag, " /TestCase ") && context->running) {
         *event = (Event){.kind = EVENT_END, .status = context->status, .seconds = context->seconds};
+    } else if (is_tag(tag, " OverallResults ")) {
+        context->failed_assertions = strtol(xml_attribute(tag, " failures=\""), NULL, 10);
+    } else if (is_tag(tag, " /Catch /Catch2TestRun ")) {
+        event->kind = EVENT_SUMMARY;
     } else if (is_tag(tag, " Expression Failure Exception FatalErrorCondition Skip ")) {
         read_problem(tag, event);
     } else if (is_tag(tag, " Section ")) {
@@ -173,10 +187,10 @@ static bool read_tag(Context *context, const char *tag, Event *event) {
     } else if (is_tag(tag, " Expanded ")) {
         text_append(&event->output, "with expansion:\n");
     } else {
-        return is_tag(tag, " ?xml Catch /Catch Catch2TestRun /Catch2TestRun Group /Group /Section"
+        return is_tag(tag, " ?xml Catch Catch2TestRun Group /Group /Section"
                            " Original /Original /Expanded /Expression /Failure /Exception /Skip"
                            " /FatalErrorCondition Info /Info Warning /Warning StdOut /StdOut"
-                           " StdErr /StdErr OverallResults OverallResultsCases /OverallResult ");
+                           " StdErr /StdErr OverallResultsCases /OverallResult ");
     }
     return true;
 }
@@ -196,6 +210,10 @@ static void read_line(Context *context, const char *line, Event *event) {
         event->kind = EVENT_SKIP;
         text += strlen(GPUCAP_SKIP_MARK);
         xml_append_unescaped(&event->subject, text, strlen(text));
+    } else if (context->may_be_gate_error && starts_with(text, GATE_ERROR_MARK)) {
+        event->kind = EVENT_GATE_ERROR;
+        text += strlen(GATE_ERROR_MARK);
+        xml_append_unescaped(&event->subject, text, strlen(text));
     }
     const char *tag = strchr(line, '<');
     while (tag && !read_tag(context, tag, event))
@@ -205,13 +223,20 @@ static void read_line(Context *context, const char *line, Event *event) {
         append_text(event, after_tag(tag), strlen(after_tag(tag)));
 }
 
+// Later releases of Catch2 3 exit with 42, and all before with the number of failed assertions.
+static bool is_failure_status(const Context *context, int status) {
+    return status == 42 || status == MIN(context->failed_assertions, 255);
+}
+
 const Framework framework_catch2 = {
     .title = "Catch2",
     .ask_for_list = ask_for_list,
     .is_unclear_list = is_unclear_list,
     .read_list = read_list,
+    .explain_no_list = explain_no_list,
     .ask_to_run = ask_to_run,
     .read_line = read_line,
+    .is_failure_status = is_failure_status,
     .all_skipped_status = 4,
     .reports_crashes = true,
 };

@@ -1,14 +1,18 @@
 // Drives GoogleTest programs through their flags, and reads their default console output.
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/util/alloc.h"
 #include "runner/suite/harness/framework.h"
 #include "runner/suite/harness/xml_text.h"
+#include "runner/suite/process/capture.h"
 
 #define START_MARK "[ RUN      ] "
 #define SUITE_MARK "[----------] "
+#define RUN_MARK "[==========] "
+#define HELP_MARK "This program contains tests written using"
 
 // gpucap takes a case's shard from the list itself, so the program must not divide it again.
 static void unset_sharding(CommandLine *line) {
@@ -101,7 +105,14 @@ static bool read_list(const Case *program, const char *output, int status, json_
         position += !is_disabled(json_string_value(name));
     }
     json_decref(all);
-    return status == EXIT_OK;
+    return status == EXIT_OK && !strstr(output, HELP_MARK);
+}
+
+static void explain_no_list(const char *output, char *said, size_t size) {
+    if (strstr(output, HELP_MARK))
+        snprintf(said, size, "it printed its help, as it does for an unknown --gtest_ flag");
+    else
+        last_line(output, said, size);
 }
 
 // The last of two flags counts. Settings that came with GoogleTest 1.11 are made by variables where
@@ -191,7 +202,13 @@ static void read_line(Context *context, const char *line, Event *event) {
     } else if (!mark && follows_location(line, ": Failure")) {
         event->kind = EVENT_FAILURE;
         text_append_bytes(&event->subject, line, strlen(line) - strlen(": Failure"));
+    } else if (context->may_be_gate_error && starts_with(line, GATE_ERROR_MARK)) {
+        event->kind = EVENT_GATE_ERROR;
+        text_append(&event->subject, line + strlen(GATE_ERROR_MARK));
+    } else if (!context->running && strstr(line, RUN_MARK) && strstr(line, " ran.")) {
+        event->kind = EVENT_SUMMARY;
     }
+    context->may_be_gate_error = strcmp(line, "Failed") == 0;
 }
 
 const Framework framework_gtest = {
@@ -199,6 +216,7 @@ const Framework framework_gtest = {
     .ask_for_list = ask_for_list,
     .is_unclear_list = is_unclear_list,
     .read_list = read_list,
+    .explain_no_list = explain_no_list,
     .ask_to_run = ask_to_run,
     .read_line = read_line,
     .is_disabled = is_disabled,

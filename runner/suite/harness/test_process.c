@@ -22,6 +22,7 @@ static const char *const context_errors[] = {
 typedef struct {
     Capture capture;
     char failure[200];     // where the first assertion failed, or ""
+    char gate_error[300];  // why GPUCAP_REQUIRE failed the test, or ""
     char skip_reason[200]; // "" if none was given
     bool skipped;
 } Stretch;
@@ -45,6 +46,7 @@ typedef struct {
     bool any_failed;
     bool any_skipped;
     bool context_lost;
+    bool summed_up; // the framework has printed its last line
     double last_ended_at;
 } Tracker;
 
@@ -151,6 +153,9 @@ static void hold_result(Tracker *tracker, int status, double seconds) {
         held->end.outside_test = true;
         LINE_SET(held->note, "%s", tracker->set_up.note);
         text_append(&held->text, text_string(&tracker->set_up.text));
+    } else if (*stretch->gate_error) {
+        held->end.code = EXIT_ERROR;
+        LINE_SET(held->note, "%s", stretch->gate_error);
     } else if (status == EXIT_FAILED) {
         LINE_SET(held->note, "failed%s%s", *stretch->failure ? " at " : "", stretch->failure);
     } else if (status == EXIT_SKIP) {
@@ -191,6 +196,11 @@ static bool read_line(Tracker *tracker, const char *line) {
         start_test(tracker, subject);
     if (event.kind == EVENT_FAILURE && !*stretch->failure)
         LINE_SET(stretch->failure, "%s", subject);
+    if (event.kind == EVENT_GATE_ERROR)
+        LINE_SET(stretch->gate_error, "GPUCAP_REQUIRE: %s", subject);
+    // With --gtest_repeat, tests start again after a summary.
+    if (event.kind == EVENT_SUMMARY || event.kind == EVENT_START)
+        tracker->summed_up = event.kind == EVENT_SUMMARY;
     stretch->skipped |= event.kind == EVENT_SKIP;
     if (stretch->skipped && !*stretch->skip_reason)
         last_line(event.kind == EVENT_SKIP ? subject : text_string(&event.output),
@@ -239,7 +249,11 @@ static bool exited_with(AttemptEnd end, int status) {
 
 static void finish_in_test(Tracker *tracker, AttemptEnd end) {
     AttemptReport report = {.end = end};
-    if (exited_with(end, EXIT_OK) || (exited_with(end, EXIT_SKIP) && *tracker->stretch.failure)) {
+    if (*tracker->stretch.gate_error) {
+        report.end = reported(EXIT_ERROR, end.seconds);
+        LINE_SET(report.note, "%s", tracker->stretch.gate_error);
+    } else if (exited_with(end, EXIT_OK) ||
+               (exited_with(end, EXIT_SKIP) && *tracker->stretch.failure)) {
         report.end = reported(EXIT_FAILED, end.seconds);
         LINE_SET(report.note, "the program exited with status %d before the test ended", end.code);
     }
@@ -248,34 +262,47 @@ static void finish_in_test(Tracker *tracker, AttemptEnd end) {
     text_free(&report.text);
 }
 
+// A failed test explains only the status that the framework gives for one. Otherwise a test that is
+// flaky or expected to fail would hide a leak report, or a tear-down that calls exit.
 static bool is_explained_by_results(const Tracker *tracker, AttemptEnd end) {
-    bool says_skip =
-        exited_with(end, EXIT_SKIP) || exited_with(end, tracker->framework->all_skipped_status);
-    return exited_with(end, EXIT_OK) || end.ending == ENDED_INTERRUPTED ||
-           (end.ending == ENDED_EXIT && tracker->any_failed) || (says_skip && tracker->any_skipped);
+    const Framework *framework = tracker->framework;
+    if (end.ending != ENDED_EXIT || !tracker->summed_up)
+        return end.ending == ENDED_INTERRUPTED;
+    bool says_skip = end.code == EXIT_SKIP || end.code == framework->all_skipped_status;
+    bool says_failure =
+        end.code == EXIT_FAILED ||
+        (framework->is_failure_status && framework->is_failure_status(&tracker->context, end.code));
+    return end.code == EXIT_OK || (says_failure && tracker->any_failed) ||
+           (says_skip && tracker->any_skipped);
 }
 
-static void finish_after_test(Tracker *tracker, AttemptEnd end) {
+static void blame_held_for_ending(Tracker *tracker, AttemptEnd end) {
     AttemptReport *held = &tracker->held;
-    held->end.leaked = end.leaked;
-    char note[100];
-    if (*tracker->stretch.failure) {
-        end_stretch_between_tests(tracker);
-    } else if (tracker->framework->reports_crashes && held->end.code == EXIT_FAILED &&
-               end.ending != ENDED_EXIT) {
+    // A shell gives 128 plus the signal that killed its command.
+    bool died = end.ending != ENDED_EXIT || end.code > 128;
+    if (died && tracker->framework->reports_crashes && held->end.code == EXIT_FAILED) {
         end.seconds += held->end.seconds;
         held->end = end;
         end_stretch(tracker, &held->text);
-    } else if (!is_explained_by_results(tracker, end)) {
-        if (end.ending == ENDED_EXIT)
-            LINE_SET(note, "the program exited with status %d", end.code);
-        else if (end.ending == ENDED_SIGNAL)
-            LINE_SET(note, "the program was killed by signal %d (%s)", end.code,
-                     strsignal(end.code));
-        else
-            LINE_SET(note, "the program did not end");
-        blame_held(tracker, note);
+        return;
     }
+    char note[100];
+    if (end.ending == ENDED_EXIT)
+        LINE_SET(note, "the program exited with status %d%s", end.code,
+                 tracker->summed_up ? "" : ", before its summary");
+    else if (end.ending == ENDED_SIGNAL)
+        LINE_SET(note, "the program was killed by signal %d (%s)", end.code, strsignal(end.code));
+    else
+        LINE_SET(note, "the program did not end");
+    blame_held(tracker, note);
+}
+
+static void finish_after_test(Tracker *tracker, AttemptEnd end) {
+    tracker->held.end.leaked = end.leaked;
+    if (*tracker->stretch.failure)
+        end_stretch_between_tests(tracker);
+    else if (!is_explained_by_results(tracker, end))
+        blame_held_for_ending(tracker, end);
     release_held(tracker);
 }
 
@@ -350,7 +377,7 @@ static void finish(Tracker *tracker, AttemptEnd end, char *last_output) {
     else if (end.ending != ENDED_INTERRUPTED)
         finish_before_test(tracker, end);
     AttemptReport disabled = {.end = reported(EXIT_SKIP, 0), .note = "disabled in its source"};
-    if (!in_test && exited_with(end, EXIT_OK))
+    if (!in_test && (tracker->summed_up || exited_with(end, EXIT_OK)))
         end_waiting(tracker, "", true, &disabled);
 }
 

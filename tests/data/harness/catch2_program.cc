@@ -21,6 +21,16 @@ TEST_CASE("middle", "[a]") {
     const std::string action = getenv("MIDDLE") ? getenv("MIDDLE") : "";
     if (action == "gate")
         GPUCAP_REQUIRE("matmul.bf16");
+    if (action == "typo")
+        GPUCAP_REQUIRE("matmul.bf61");
+    if (action == "fail thrice") {
+        for (int i = 0; i < 3; i++)
+            CHECK(false);
+    }
+    if (action == "fail and leak") {
+        atexit([] { _exit(23); });
+        FAIL();
+    }
     if (action == "crash")
         abort();
     if (action == "vanish")
@@ -47,6 +57,7 @@ TEST_CASE("a name that is too long for one line of the list, where it would be w
           "[c]") {
 }
 TEST_CASE("may fail", "[c][!mayfail]") {
+    GPUCAP_REQUIRE(getenv("MAY_FAIL_GATE") ? getenv("MAY_FAIL_GATE") : "true");
     CHECK(false);
 }
 TEST_CASE("hidden", "[.]") {

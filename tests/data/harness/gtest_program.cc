@@ -1,4 +1,5 @@
 // Tests of every kind. A variable named after a place, such as SUITE_UP=fail, makes it misbehave.
+#include <gpucap.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -28,6 +29,8 @@ static void act(const char *place) {
         pause();
     if (action == "nap")
         usleep(400000);
+    if (action.rfind("require ", 0) == 0)
+        GPUCAP_REQUIRE(action.substr(8).c_str());
     if (action.rfind("exit ", 0) == 0)
         exit(std::stoi(action.substr(5)));
     if (action.rfind("sh ", 0) == 0 && system(action.substr(3).c_str()) != 0)

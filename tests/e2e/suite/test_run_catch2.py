@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.programs import DATA, ROOT
+from support.programs import DATA
 from support.suites import compile_program, run_suite
 
 FIRST, MIDDLE, LAST = PLAIN = ["it/first", "it/middle", "it/last bf16"]
@@ -12,8 +12,7 @@ FIRST, MIDDLE, LAST = PLAIN = ["it/first", "it/middle", "it/last bf16"]
 @pytest.fixture(scope="module")
 def program(tmp_path_factory):
     source = DATA / "harness" / "catch2_program.cc"
-    options = [f"-I{ROOT}/runner/adapters/c", "-lCatch2WithMain"]
-    return compile_program(tmp_path_factory.mktemp("catch2"), source, *options)
+    return compile_program(tmp_path_factory.mktemp("catch2"), source, "-lCatch2WithMain")
 
 
 def case(program, *words, **env):
@@ -42,6 +41,8 @@ def test_every_visible_test_runs_in_one_process(fake_machine, program):
     [
         ("fail", "failed", "failed at", "3 < 3"),
         ("gate", "skipped", "matmul.bf16", ""),
+        ("fail thrice", "failed", "failed at", ""),
+        ("typo", "error", "unknown name 'matmul.bf61'", ""),
         ("crash", "failed", "killed by signal 6", ""),
         ("hang", "failed", "timed out", ""),
         ("vanish", "failed", "before the test ended", ""),
@@ -54,6 +55,28 @@ def test_an_ending_is_pinned_on_its_test(fake_machine, program, action, status, 
     assert reason in report[MIDDLE]["reason"]
     assert output in report.output(MIDDLE)
     assert "</" not in report.output(MIDDLE)
+
+
+@pytest.mark.parametrize(
+    ("action", "status"),
+    [
+        ("fail thrice", "xfailed"),
+        ("crash", "xfailed"),
+        ("typo", "error"),
+        ("fail and leak", "failed"),
+    ],
+)
+def test_xfail_covers_only_the_tests_own_failure(fake_machine, program, action, status):
+    # The second command keeps the shell alive, so that a crash arrives as an exit status.
+    for command in ([program, "middle"], f'{program} middle "$@"; exit'):
+        cases = case(program, MIDDLE=action)
+        cases["it"] |= {"command": command, "xfail": True}
+        assert run_suite(fake_machine("v100"), cases).statuses == {MIDDLE: status}
+
+
+def test_a_tag_that_allows_failure_does_not_hide_a_typo(fake_machine, program):
+    cases = case(program, "may fail", MAY_FAIL_GATE="dp4b")
+    assert "dp4b" in run_suite(fake_machine("v100"), cases, status=99)["it/may fail"]["reason"]
 
 
 def test_a_gated_test_does_not_run_though_the_users_spec_names_it(fake_machine, program):

@@ -305,8 +305,13 @@ def test_xfail_and_audit_are_for_each_test(host, program):
         ("SUITE_UP", "exit 1"),
         ("SUITE_DOWN", "fail"),
         ("SUITE_DOWN", "crash"),
+        ("SUITE_DOWN", "exit 0"),
+        ("SUITE_DOWN", "exit 1"),
+        ("SUITE_DOWN", "require dp4b"),
         ("ENVIRONMENT_DOWN", "fail"),
+        ("ENVIRONMENT_DOWN", "exit 1"),
         ("END", "crash"),
+        ("END", "exit 23"),
     ],
 )
 def test_xfail_does_not_cover_a_failure_outside_the_test(host, program, place, action):
@@ -314,6 +319,41 @@ def test_xfail_does_not_cover_a_failure_outside_the_test(host, program, place, a
     assert run_suite(host, cases, status=0).statuses == {FP32: "xfailed"}
     cases["it"]["env"][place] = action
     assert run_suite(host, cases, status=1).statuses == {FP32: "failed"}
+
+
+@pytest.mark.parametrize("xfail", [False, True])
+@pytest.mark.parametrize(("gate", "reason"), [("dp4b", "unknown name"), ("dp4a", "is broken")])
+def test_an_error_of_a_gate_in_the_source_stays_one(fake_machine, program, xfail, gate, reason):
+    host = fake_machine("v100")
+    host.fault(kind="wrong", feature="dp4a")
+    cases = case(program, "--gtest_filter=*Fp32", env={"FP32": f"require {gate}"}, xfail=xfail)
+    assert reason in run_suite(host, cases, "--retries", 1, status=99)[FP32]["reason"]
+
+
+@pytest.mark.parametrize(("place", "action"), [("END", "exit 23"), ("ENVIRONMENT_DOWN", "exit 1")])
+def test_a_flaky_test_does_not_explain_a_bad_ending(host, program, place, action):
+    cases = case(program, env={"FIRST": "fail at first", place: action})
+    report = run_suite(host, cases, "--retries", 1, status=99)
+    assert "after it, the program exited" in report[LAST]["reason"]
+
+
+def test_a_pipe_does_not_hide_a_crash_between_tests(host, program):
+    line = f"{program} '{NO_KINDS}' \"$@\" | cat"
+    cases = {"it": {"command": line, "harness": "gtest", "env": {"SUITE_DOWN": "crash"}}}
+    report = run_suite(host, cases, status=99)
+    assert statuses(report) == "passed passed error passed"
+    assert "before its summary" in report[BF16]["reason"]
+
+
+def test_a_bad_ending_is_not_pinned_on_a_disabled_test(host, program):
+    cases = case(program, "--gtest_filter=*Off:*Last", env={"END": "exit 1"})
+    report = run_suite(host, cases, status=99)
+    assert report.statuses == {LAST: "error", "it/Kinds.DISABLED_Off": "skipped"}
+
+
+def test_a_misspelt_flag_is_explained(host, program):
+    report = run_suite(host, case(program, "--gtest_fliter=*"), status=99)
+    assert "unknown --gtest_ flag" in report["it"]["reason"]
 
 
 def test_a_skip_is_an_error_if_the_gpu_was_lost(host, program):
