@@ -18,19 +18,33 @@ static void append_words(Text *text, json_t *words) {
     json_decref(words);
 }
 
-// Appends the options that every job has, and the script's own. It releases `command`.
-static void append_job(Text *script, const Jobs *jobs, const char *name, json_t *command) {
+// Appends the options that every job has, and the script's own. It frees the job's shell `line`.
+static void append_job(Text *script, const Jobs *jobs, const char *name, Text *line) {
     json_t *folder = escape_by_doubling('%', jobs->reports);
     text_printf(script, " --job-name=gpucap-%s", name);
     append_words(script, json_pack("[o]", json_sprintf("--output=%s/%s.log",
                                                        json_string_value(folder), name)));
-    Text line = {0};
-    text_append(&line, "exec");
-    append_words(&line, command);
     text_append(script, " \"$@\" \\\n    --wrap=");
-    text_append_shell_word(script, line.data);
-    text_free(&line);
+    text_append_shell_word(script, line->data);
+    text_free(line);
     json_decref(folder);
+}
+
+// A lane can crash after it has written its report, as pytest may when Python ends. So its job
+// leaves the exit status in this file, for the merge's job to check.
+static json_t *status_path(const Jobs *jobs, const Lane *lane) {
+    return json_sprintf("%s/lane-%zu.status", jobs->reports, jobs_lane_number(jobs, lane));
+}
+
+// With the trap, a cancelled job waits for its command to write the report.
+static Text lane_line(const Jobs *jobs, const Lane *lane) {
+    Text line = {0};
+    text_append(&line, "trap : TERM;");
+    append_words(&line, jobs_lane_command(jobs, lane));
+    text_append(&line, "; status=$?; echo $status >");
+    append_words(&line, json_pack("[o]", status_path(jobs, lane)));
+    text_append(&line, "; exit $status");
+    return line;
 }
 
 static void append_lane(Text *script, const Jobs *jobs, const Lane *lane) {
@@ -44,14 +58,15 @@ static void append_lane(Text *script, const Jobs *jobs, const Lane *lane) {
     json_decref(features);
     char name[32];
     LINE_SET(name, "lane-%zu", jobs_lane_number(jobs, lane));
-    append_job(script, jobs, name, jobs_lane_command(jobs, lane));
+    Text line = lane_line(jobs, lane);
+    append_job(script, jobs, name, &line);
     text_append(script, ") || exit 99\njobs=\"$jobs ${job%%;*}\"\n\n");
 }
 
-static json_t *report_paths(const Jobs *jobs) {
+static json_t *each_lane(const Jobs *jobs, json_t *(*path_of)(const Jobs *, const Lane *)) {
     json_t *paths = json_array();
     for (const Lane *lane = NULL; (lane = jobs_next_lane(jobs, lane));)
-        json_array_append_new(paths, jobs_report_path(jobs, lane));
+        json_array_append_new(paths, path_of(jobs, lane));
     return paths;
 }
 
@@ -65,7 +80,8 @@ static void append_start(Text *script, const Jobs *jobs) {
     text_append(script, "\nmkdir -p -- \"$reports\"\n"
                         "# An earlier report must not stand in for a job that never starts.\n"
                         "rm -f -- \"$reports/junit.xml\" \"$reports/merge.log\"");
-    append_words(script, report_paths(jobs));
+    append_words(script, each_lane(jobs, jobs_report_path));
+    append_words(script, each_lane(jobs, status_path));
     text_append(script,
                 "\n"
                 ": > \"$reports/merge.id\"\n"
@@ -75,7 +91,7 @@ static void append_start(Text *script, const Jobs *jobs) {
                 "trap 'exit 99' HUP INT TERM\n\n");
 }
 
-static void append_merge(Text *script, const Jobs *jobs) {
+static Text merge_line(const Jobs *jobs) {
     json_t *command =
         json_pack("[ss o so]", "gpucap", "merge", json_sprintf("--assigned=%s", jobs->plan->path),
                   "--junit", json_sprintf("%s/junit.xml", jobs->reports));
@@ -84,13 +100,23 @@ static void append_merge(Text *script, const Jobs *jobs) {
     if (jobs->allow_all_skipped)
         json_array_append_new(command, json_string("--allow-all-skipped"));
     json_array_append_new(command, json_string("--"));
-    json_t *reports = report_paths(jobs);
-    json_array_extend(command, reports);
-    json_decref(reports);
+    Text line = {0};
+    append_words(&line, command);
+    append_words(&line, each_lane(jobs, jobs_report_path));
+    // grep exits 1 only if it could read every file, and none has another status.
+    text_append(&line, "; status=$?; case $status in 0 | 77) grep -Hvx -e 0 -e 77 --");
+    append_words(&line, each_lane(jobs, status_path));
+    text_append(&line, "; [ $? = 1 ] || { echo \"error: a lane ended badly after its report; see "
+                       "its log\"; exit 99; } ;; esac; exit $status");
+    return line;
+}
+
+static void append_merge(Text *script, const Jobs *jobs) {
     text_append(script,
                 "# This runs in the background, so that a signal ends the wait.\n"
                 "sbatch --parsable --wait --dependency=\"afterany$(printf :%s $jobs)\" \\\n   ");
-    append_job(script, jobs, "merge", command);
+    Text line = merge_line(jobs);
+    append_job(script, jobs, "merge", &line);
     text_append(script,
                 " \\\n    > \"$reports/merge.id\" &\n"
                 "status=0\n"

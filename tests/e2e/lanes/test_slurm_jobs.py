@@ -109,6 +109,15 @@ def test_the_merge_gets_its_options(gpucap, shell, option, status):
     assert "1 skipped" in shell(submit, option, status=status)
 
 
+@pytest.mark.parametrize("ending", ["exit 1", "kill -ABRT $$"])
+def test_a_lane_that_ends_badly_after_a_good_report_is_no_pass(gpucap, shell, ending):
+    Plan(gpucap, {"a": needing("dp4a")}, *profiles("t4"))
+    submit = 'gpucap jobs slurm --assigned plan.json -- sh -c "$1" sh | sh'
+    said = shell(submit, f'gpucap run manifest.json "$@"; {ending}', status=99)
+    assert "1 passed" in said
+    assert "reports/lane-1.status:1" in said
+
+
 def test_a_lane_that_no_node_suits_cancels_the_others(gpucap, cluster, shell):
     Plan(gpucap, {"a": needing("dp4a"), "b": needing("tcgen05")}, *profiles("t4", "b200"))
     said = shell("gpucap jobs slurm --assigned plan.json -- true | sh -s -- --hold", status=99)
