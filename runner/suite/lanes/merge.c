@@ -225,6 +225,7 @@ void merge_reports(const Plan *plan, char *const *paths, Manifest *manifest, Run
         merge.lanes[number] = (MergedLane){next, json_object(), NULL};
         for (size_t i = 0; lane_case_name(lane, i); i++, next++) {
             next->lane = lane->name;
+            next->repeats = i >= json_array_size(lane->cases);
             json_object_set_new(merge.lanes[number].index_by_name, lane_case_name(lane, i),
                                 json_integer((json_int_t)i));
         }

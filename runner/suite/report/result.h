@@ -65,6 +65,7 @@ typedef struct Result {
     bool finished;                // it has been counted, and gets no further attempt
     struct Result *next_in_batch; // the next test that shares its process and its GPUs, or NULL
     const char *lane;             // in a merge: the lane that had it; or NULL
+    bool repeats;                 // in a merge: a further run of a fixture, on another lane
     json_t *lane_gpus;            // in a merge: the UUIDs that the lane reported; or NULL
 } Result;
 

@@ -42,8 +42,14 @@ bool run_problem_needs_own_case(const Run *run) {
 }
 
 size_t run_cases_that_ran(const Run *run) {
-    return run->counts[OUTCOME_PASSED] + run->counts[OUTCOME_FLAKY] + run->counts[OUTCOME_XFAILED] +
-           run->counts[OUTCOME_FAILED];
+    size_t ran = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        Outcome outcome = run->results[i].outcome;
+        ran +=
+            !run->results[i].repeats && (outcome == OUTCOME_PASSED || outcome == OUTCOME_FLAKY ||
+                                         outcome == OUTCOME_XFAILED || outcome == OUTCOME_FAILED);
+    }
+    return ran;
 }
 
 void run_conclude(Run *run) {

@@ -58,7 +58,7 @@ void run_conclude(Run *run);
 
 // Whether the run has a `problem` but no case is an error, so that a report must add one.
 bool run_problem_needs_own_case(const Run *run);
-// Counts the cases that passed or failed, including flaky and xfailed ones.
+// Counts the cases that passed or failed, including flaky and xfailed ones. A fixture counts once.
 size_t run_cases_that_ran(const Run *run);
 // Appends "3 passed, 1 skipped".
 void run_describe_counts(const Run *run, Text *text);

@@ -47,6 +47,8 @@ def test_a_fixture_runs_on_every_lane_that_needs_it(gpucap, ctest_plan):
     assert [lane["cases"] for lane in lanes] == [["fetch", "setup", "old", "cleanup"], ["new"]]
     names = ["fetch", "setup", "old", "cleanup", "new", "fetch@h100", "setup@h100", "cleanup@h100"]
     assert run_and_merge(gpucap, 0).statuses == dict.fromkeys(names, "passed")
+    merge = ["merge", "--assigned=plan.json", "t4.json", "h100.json", "--min-run=6"]
+    assert "5 cases ran" in gpucap.json(*merge, status=99)["error"]
     timed = ["--assign=next.json", "--times", "t4.json", "h100.json"]
     assert gpucap("plan", "--ctest", "t4", *profiles(*LANES), *timed, status=0).stderr == ""
 
