@@ -1,8 +1,16 @@
 #include "runner/suite/load.h"
 
+#include <unistd.h>
+
+#include "host/os/files.h"
 #include "runner/suite/ctest/import.h"
 #include "runner/suite/ctest/refusals.h"
 #include "runner/suite/test_listing.h"
+
+static bool is_ctest_build(const char *folder) {
+    char path[PATH_MAX];
+    return path_join(path, folder, "CTestTestfile.cmake") && access(path, F_OK) == 0;
+}
 
 static Manifest *load_named(const Arguments *arguments, Error *error) {
     CtestRequest ctest = {.folder = arguments_value(arguments, "ctest"),
@@ -17,6 +25,9 @@ static Manifest *load_named(const Arguments *arguments, Error *error) {
         fail_input(error, "usage: give a MANIFEST or --ctest DIR");
     else if (ctest.configuration)
         fail_input(error, "--ctest-config goes with --ctest");
+    else if (is_ctest_build(arguments->operands[0]))
+        fail_input(error, "a CTest build is no manifest; give it as --ctest %.300s",
+                   arguments->operands[0]);
     else
         return manifest_load(arguments->operands[0], error);
     return NULL;

@@ -156,6 +156,7 @@ static int make_plan(const Arguments *arguments, Manifest *manifest, Error *erro
     double *seconds = xcalloc(manifest->case_count, sizeof *seconds);
     Sources machines = {0};
     bool ready = select_cases(arguments, manifest, document, error) &&
+                 (manifest->case_count || fail_input(error, "there is no case to assign")) &&
                  read_times(arguments, manifest, seconds, error) &&
                  sources_open_answering(arguments, &machines, error) &&
                  (machines.count <= PLAN_MAX_LANES ||

@@ -141,6 +141,8 @@ static bool import_folder(Import *import, const CtestRequest *request, Error *er
     return tests &&
            ctest_check_count(manifest->folder, request->configuration, json_array_size(tests),
                              error) &&
+           (json_array_size(tests) ||
+            fail_input(error, "CTest lists no test; was the build configured without them?")) &&
            import_tests(import, tests, error);
 }
 

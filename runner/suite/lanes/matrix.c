@@ -5,6 +5,7 @@
 #include "core/util/alloc.h"
 #include "core/util/json_values.h"
 #include "runner/cli/output.h"
+#include "runner/suite/ctest/test.h"
 #include "runner/suite/gating/eligibility.h"
 #include "runner/suite/report/formats.h"
 
@@ -21,8 +22,15 @@ typedef struct {
     Tally *rows;               // one for each case
 } Matrix;
 
+static bool is_disabled(const Matrix *matrix, size_t row) {
+    return ctest_has(&matrix->manifest->cases[row], "DISABLED");
+}
+
 static void decide_cell(const Matrix *matrix, size_t row, size_t column, CaseForecast *cell) {
-    eligibility_forecast(matrix->caches[column], &matrix->manifest->cases[row], cell);
+    if (is_disabled(matrix, row))
+        *cell = (CaseForecast){.kind = DECISION_SKIP, .reason = "it is DISABLED"};
+    else
+        eligibility_forecast(matrix->caches[column], &matrix->manifest->cases[row], cell);
 }
 
 // Decides a case on every machine, and tallies that. The caller frees the cells.
@@ -39,7 +47,7 @@ static CaseForecast *decide_row(const Matrix *matrix, size_t row) {
 
 // Only skips count here, since a machine in error might be able to run the case.
 static bool runs_nowhere(const Matrix *matrix, size_t row) {
-    return matrix->rows[row].skips == matrix->machines->count;
+    return matrix->rows[row].skips == matrix->machines->count && !is_disabled(matrix, row);
 }
 
 static bool has_error(const Matrix *matrix, size_t row) {
@@ -118,7 +126,10 @@ static void print_as_table(const Matrix *matrix) {
             table_cell(table, decision_style(cell->kind), "%s",
                        cell->must_fail ? "xfail" : decision_name(cell->kind));
         free(cells);
-        const char *requirement = test->requirement ? test->requirement : test->gpus ? "gpu" : "-";
+        const char *requirement = is_disabled(matrix, row) ? "(disabled)"
+                                  : test->requirement      ? test->requirement
+                                  : test->gpus             ? "gpu"
+                                                           : "-";
         if (test->gpus > 1)
             table_cell(table, STYLE_DIM, "%s, on %d GPUs", requirement, test->gpus);
         else

@@ -106,6 +106,23 @@ def test_a_rule_for_a_disabled_test_is_not_taken_for_a_typo(gpucap):
     assert "rule 2, 'of', matches no test" in warning
 
 
+def test_a_plan_shows_a_disabled_test_as_skipped_and_does_not_miss_it(gpucap):
+    configure(gpucap, shell_test("on", "true"), shell_test("off", "true", DISABLED="ON"))
+    plan = gpucap.json("plan", "--ctest", "build", "--profile", "v100", status=0)
+    assert [case["decisions"][0]["decision"] for case in plan["cases"]] == ["run", "skip"]
+    assert plan["nowhere"] == []
+
+
+def test_a_build_without_tests_is_refused(gpucap):
+    configure(gpucap)
+    assert "lists no test" in gpucap("run", "--ctest", "build", status=2).stderr
+
+
+def test_a_build_given_as_a_manifest_gets_a_hint(gpucap):
+    configure(gpucap, shell_test("on", "true"))
+    assert "--ctest build" in gpucap("run", "build", status=2).stderr
+
+
 def test_a_lost_gpu_is_not_the_failure_that_will_fail_expects(fake_machine):
     machine = fake_machine("v100")
     write_project(machine.folder, {"it": "gpu"})

@@ -155,3 +155,9 @@ def test_mistakes_lose_nothing(gpucap, words, said):
     before = [file.read_bytes() for file in files]
     assert said in gpucap("plan", "manifest.json", *profiles("h100"), *words, status=2).stderr
     assert [file.read_bytes() for file in files] == before
+
+
+def test_a_suite_without_cases_gets_no_plan(gpucap):
+    plan = Plan(gpucap, {}, *profiles("t4"), status=2)
+    assert "no case to assign" in plan.done.stderr
+    assert not plan.path.exists()
