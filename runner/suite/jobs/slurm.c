@@ -36,10 +36,11 @@ static json_t *status_path(const Jobs *jobs, const Lane *lane) {
     return json_sprintf("%s/lane-%zu.status", jobs->reports, jobs_lane_number(jobs, lane));
 }
 
-// With the trap, a cancelled job waits for its command to write the report.
+// With the trap, a cancelled job waits for its command to write the report. A job would inherit
+// the script's `set -e` from a bash that exports SHELLOPTS.
 static Text lane_line(const Jobs *jobs, const Lane *lane) {
     Text line = {0};
-    text_append(&line, "trap : TERM;");
+    text_append(&line, "set +e; trap : TERM;");
     append_words(&line, jobs_lane_command(jobs, lane));
     text_append(&line, "; status=$?; echo $status >");
     append_words(&line, json_pack("[o]", status_path(jobs, lane)));
@@ -101,13 +102,14 @@ static Text merge_line(const Jobs *jobs) {
         json_array_append_new(command, json_string("--allow-all-skipped"));
     json_array_append_new(command, json_string("--"));
     Text line = {0};
+    text_append(&line, "set +e;");
     append_words(&line, command);
     append_words(&line, each_lane(jobs, jobs_report_path));
-    // grep exits 1 only if it could read every file, and none has another status.
-    text_append(&line, "; status=$?; case $status in 0 | 77) grep -Hvx -e 0 -e 77 --");
+    text_append(&line, "; status=$?; case $status in 0 | 77) bad=$(grep -Lx -e 0 -e 77 --");
     append_words(&line, each_lane(jobs, status_path));
-    text_append(&line, "; [ $? = 1 ] || { echo \"error: a lane ended badly after its report; see "
-                       "its log\"; exit 99; } ;; esac; exit $status");
+    text_append(&line,
+                " 2>&1); [ -z \"$bad\" ] || { printf \"error: a lane ended badly after its "
+                "report; see its log, and %s\\n\" \"$bad\"; exit 99; } ;; esac; exit $status");
     return line;
 }
 

@@ -115,7 +115,7 @@ def test_a_lane_that_ends_badly_after_a_good_report_is_no_pass(gpucap, shell, en
     submit = 'gpucap jobs slurm --assigned plan.json -- sh -c "$1" sh | sh'
     said = shell(submit, f'gpucap run manifest.json "$@"; {ending}', status=99)
     assert "1 passed" in said
-    assert "reports/lane-1.status:1" in said
+    assert "ended badly after its report; see its log, and reports/lane-1.status" in said
 
 
 def test_a_lane_that_no_node_suits_cancels_the_others(gpucap, cluster, shell):
