@@ -171,6 +171,7 @@ static bool read_tag(Context *context, const char *tag, Event *event) {
             context->status = EXIT_SKIP;
         if (!starts_with(xml_attribute(tag, " success=\""), "true"))
             context->status = EXIT_FAILED;
+        context->failed_tests += context->status == EXIT_FAILED;
         context->seconds = strtod(xml_attribute(tag, " durationInSeconds=\""), NULL);
     } else if (is_tag(tag, " /TestCase ") && context->running) {
         *event = (Event){.kind = EVENT_END, .status = context->status, .seconds = context->seconds};
@@ -224,8 +225,10 @@ static void read_line(Context *context, const char *line, Event *event) {
 }
 
 // Later releases of Catch2 3 exit with 42, and all before with the number of failed assertions.
+// Catch2 2 adds one, which it does not report, for each [!shouldfail] test that passes.
 static bool is_failure_status(const Context *context, int status) {
-    return status == 42 || status == MIN(context->failed_assertions, 255);
+    return status == 42 || (status >= MIN(context->failed_assertions, 255) &&
+                            status <= context->failed_assertions + context->failed_tests);
 }
 
 const Framework framework_catch2 = {

@@ -34,7 +34,8 @@ typedef struct {
     double seconds;
     bool may_skip;          // the next line may give the reason for a skip
     bool may_be_gate_error; // the next line may start with GATE_ERROR_MARK
-    long failed_assertions; // in all, where the framework counts them
+    long failed_assertions; // in all, where the exit status depends on it
+    long failed_tests;      // likewise
 } Context;
 
 typedef struct {

@@ -120,6 +120,8 @@ static void explain_no_list(const char *output, char *said, size_t size) {
 static void ask_to_run(CommandLine *line, const char *const *names, size_t count, bool fail_fast) {
     unset_sharding(line);
     json_object_set_new(line->variables, "GTEST_BRIEF", json_null());
+    // A process may be asked for a disabled test alone.
+    json_object_set_new(line->variables, "GTEST_FAIL_IF_NO_TEST_SELECTED", json_null());
     if (command_line_mentions(line, "gtest_brief"))
         command_line_add(line, "--gtest_brief=0");
     if (fail_fast)

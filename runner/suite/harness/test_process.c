@@ -42,6 +42,7 @@ typedef struct {
     // The latest result is held back, since a failure in the tear-down would change it.
     size_t held_index;
     AttemptReport held;
+    bool held_in_doubt; // it is dropped, unless it takes the blame for what follows
     bool any_ended;
     bool any_failed;
     bool any_skipped;
@@ -55,7 +56,7 @@ static void send_result(const Tracker *tracker, size_t index, const AttemptRepor
 }
 
 static void release_held(Tracker *tracker) {
-    if (tracker->held_index != NO_TEST)
+    if (tracker->held_index != NO_TEST && !tracker->held_in_doubt)
         send_result(tracker, tracker->held_index, &tracker->held);
     tracker->held_index = NO_TEST;
     text_free(&tracker->held.text);
@@ -78,7 +79,8 @@ static void blame_held(Tracker *tracker, const char *what_happened) {
     AttemptReport *held = &tracker->held;
     if (held->end.code != EXIT_FAILED)
         held->end.code = EXIT_ERROR;
-    held->end.outside_test = true;
+    held->end.after_test = true;
+    tracker->held_in_doubt = false;
     LINE_SET(held->note, "%s%safter it, %s", held->note, *held->note ? "; " : "", what_happened);
     end_stretch(tracker, &held->text);
 }
@@ -150,7 +152,7 @@ static void hold_result(Tracker *tracker, int status, double seconds) {
     *held = (AttemptReport){.end = reported(status, seconds)};
     if (*tracker->set_up.note) {
         held->end.code = EXIT_FAILED;
-        held->end.outside_test = true;
+        held->end.before_test = true;
         LINE_SET(held->note, "%s", tracker->set_up.note);
         text_append(&held->text, text_string(&tracker->set_up.text));
     } else if (*stretch->gate_error) {
@@ -170,7 +172,9 @@ static void hold_result(Tracker *tracker, int status, double seconds) {
 
 static void end_test(Tracker *tracker, int status, double seconds) {
     if (tracker->running != NO_TEST) {
-        if (is_in_doubt(tracker, status))
+        tracker->held_in_doubt = is_in_doubt(tracker, status);
+        // A lost context also explains whatever goes wrong later, so no test is kept to blame.
+        if (tracker->held_in_doubt && tracker->context_lost)
             end_stretch(tracker, NULL);
         else
             hold_result(tracker, status, seconds);
@@ -343,7 +347,7 @@ static void finish_before_test(Tracker *tracker, AttemptEnd end) {
         LINE_SET(report.note, "the program exited with status 0, and never reported this test");
     }
     report.end.seconds = 0;
-    report.end.outside_test = true;
+    report.end.before_test = true;
     end_stretch(tracker, &report.text);
     bool in_suite = tracker->suite && end_waiting(tracker, tracker->suite, false, &report);
     // The disabled tests are among them only if they are all that was asked for.

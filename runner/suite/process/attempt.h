@@ -21,7 +21,9 @@ typedef struct __attribute__((packed)) {
     double seconds;
     bool leaked;  // it ended by itself, and left processes that had to be ended
     bool lingers; // a CTest test left processes, such as a fixture's server, and they still run
-    bool outside_test; // something other than the test failed, such as its suite's set-up
+    // For one test of a program: something else failed, such as a set-up or a tear-down.
+    bool before_test;
+    bool after_test;
     CtestMatches matches;
 } AttemptEnd;
 

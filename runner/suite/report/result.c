@@ -113,7 +113,7 @@ void result_set(Result *result, Outcome outcome, Cause cause, const char *format
 
 // "xfail" says that the test fails. It does not say that the test hangs, or that its set-up fails.
 static bool can_be_expected(AttemptEnd end) {
-    return end.ending != ENDED_TIMEOUT && !end.outside_test;
+    return end.ending != ENDED_TIMEOUT && !end.before_test && !end.after_test;
 }
 
 // Applies "xfail", and returns whether that decided the outcome.
@@ -159,7 +159,8 @@ bool result_add_attempt(Result *result, const AttemptReport *report, StoredOutpu
     if (result->audited)
         return false;
     conclude(result, &judgement);
-    return judgement.outcome == OUTCOME_FAILED && !result->must_fail;
+    // What went wrong after a test may be another test's doing, which a retry would leave out.
+    return judgement.outcome == OUTCOME_FAILED && !result->must_fail && !report->end.after_test;
 }
 
 void result_refuse_gate_skip(Result *result) {

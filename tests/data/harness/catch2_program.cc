@@ -60,6 +60,9 @@ TEST_CASE("may fail", "[c][!mayfail]") {
     GPUCAP_REQUIRE(getenv("MAY_FAIL_GATE") ? getenv("MAY_FAIL_GATE") : "true");
     CHECK(false);
 }
+TEST_CASE("should fail", "[.][!shouldfail]") {
+    CHECK(true);
+}
 TEST_CASE("hidden", "[.]") {
     FAIL();
 }

@@ -17,6 +17,8 @@ static void act(const char *place) {
         FAIL() << "an illegal memory access was encountered";
     if (action == "fail at first" && std::string(getenv("GPUCAP_ATTEMPT")) == "1")
         FAIL() << "not yet";
+    if (action == "leak")
+        atexit([] { _exit(23); });
     if (action == "skip")
         GTEST_SKIP() << place << " is waived";
     if (action == "throw")

@@ -74,6 +74,12 @@ def test_xfail_covers_only_the_tests_own_failure(fake_machine, program, action, 
         assert run_suite(fake_machine("v100"), cases).statuses == {MIDDLE: status}
 
 
+def test_a_test_that_should_fail_and_passes_explains_the_exit_status(fake_machine, program):
+    cases = case(program, "[a],should fail", MIDDLE="fail")
+    report = run_suite(fake_machine("v100"), cases, status=1)
+    assert report["it/should fail"]["reason"] == "failed"
+
+
 def test_a_tag_that_allows_failure_does_not_hide_a_typo(fake_machine, program):
     cases = case(program, "may fail", MAY_FAIL_GATE="dp4b")
     assert "dp4b" in run_suite(fake_machine("v100"), cases, status=99)["it/may fail"]["reason"]

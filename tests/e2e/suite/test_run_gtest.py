@@ -337,6 +337,19 @@ def test_a_flaky_test_does_not_explain_a_bad_ending(host, program, place, action
     assert "after it, the program exited" in report[LAST]["reason"]
 
 
+@pytest.mark.parametrize(
+    ("env", "last"),
+    [
+        ({"LAST": "fail at first"}, "failed"),
+        ({"FP32": "fail at first", "LAST": "skip"}, "error"),
+    ],
+)
+def test_a_leak_is_not_lost_by_running_the_last_test_again(host, program, env, last):
+    report = run_suite(host, case(program, env={"FIRST": "leak", **env}), "--retries", 1)
+    assert report.statuses[LAST] == last
+    assert "exited with status 23" in report[LAST]["reason"]
+
+
 def test_a_pipe_does_not_hide_a_crash_between_tests(host, program):
     line = f"{program} '{NO_KINDS}' \"$@\" | cat"
     cases = {"it": {"command": line, "harness": "gtest", "env": {"SUITE_DOWN": "crash"}}}
