@@ -72,7 +72,7 @@ static bool check_words(const Arguments *given, Error *error) {
     return true;
 }
 
-// Leaves `seconds` alone if `flag`, which has its dashes, was not given.
+// As arguments_seconds, but 0 is refused.
 static bool read_interval(const Arguments *given, const char *name, double *seconds, Error *error) {
     return arguments_seconds(given, name, seconds, error) &&
            (*seconds > 0 || fail_input(error, "--%s must be more than 0", name));

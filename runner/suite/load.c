@@ -1,16 +1,9 @@
 #include "runner/suite/load.h"
 
-#include <unistd.h>
-
-#include "host/os/files.h"
+#include "runner/suite/ctest/build_folder.h"
 #include "runner/suite/ctest/import.h"
 #include "runner/suite/ctest/refusals.h"
 #include "runner/suite/test_listing.h"
-
-static bool is_ctest_build(const char *folder) {
-    char path[PATH_MAX];
-    return path_join(path, folder, "CTestTestfile.cmake") && access(path, F_OK) == 0;
-}
 
 static Manifest *load_named(const Arguments *arguments, Error *error) {
     CtestRequest ctest = {.folder = arguments_value(arguments, "ctest"),

@@ -41,9 +41,14 @@ static bool check_custom_file(const char *folder, Error *error) {
                       name, found);
 }
 
+bool is_ctest_build(const char *folder) {
+    char path[PATH_MAX];
+    return path_join(path, folder, TESTS_FILE) && access(path, R_OK) == 0;
+}
+
 bool build_settings_read(const char *folder, BuildSettings *settings, Error *error) {
     char found[PATH_MAX];
-    if (!path_join(found, folder, TESTS_FILE) || access(found, R_OK) != 0)
+    if (!is_ctest_build(folder))
         return fail_input(error, "it has no " TESTS_FILE "; give the build folder of a project "
                                  "that calls enable_testing()");
     if (!check_custom_file(folder, error))

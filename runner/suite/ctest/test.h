@@ -3,6 +3,8 @@
 
 #include "runner/suite/manifest/manifest.h"
 
+#define DISABLED_REASON "it is DISABLED"
+
 struct CtestTest {
     const char *name;          // as CTest knows it; several tests may have the same
     size_t occurrence;         // how many earlier tests have that name

@@ -28,7 +28,7 @@ static bool is_disabled(const Matrix *matrix, size_t row) {
 
 static void decide_cell(const Matrix *matrix, size_t row, size_t column, CaseForecast *cell) {
     if (is_disabled(matrix, row))
-        *cell = (CaseForecast){.kind = DECISION_SKIP, .reason = "it is DISABLED"};
+        *cell = (CaseForecast){.kind = DECISION_SKIP, .reason = DISABLED_REASON};
     else
         eligibility_forecast(matrix->caches[column], &matrix->manifest->cases[row], cell);
 }

@@ -66,7 +66,7 @@ static GpuNeed decide_case(Scheduler *scheduler, BuildFilter *filter, Result *re
     Eligibility eligibility = eligibility_of(scheduler->eligibility, test);
     Error error;
     if (ctest_has(test, "DISABLED"))
-        result_set(result, OUTCOME_SKIPPED, CAUSE_DISABLED, "it is DISABLED");
+        result_set(result, OUTCOME_SKIPPED, CAUSE_DISABLED, DISABLED_REASON);
     else if (eligibility.kind != DECISION_RUN)
         result_set(result, eligibility.kind == DECISION_SKIP ? OUTCOME_SKIPPED : OUTCOME_ERROR,
                    eligibility.reason == test->unlisted ? CAUSE_HARNESS : CAUSE_REQUIREMENT, "%s",
